@@ -1,0 +1,1 @@
+"""Delivers the patches to git checkouts, installed environments and wheels."""

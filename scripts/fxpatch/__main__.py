@@ -1,0 +1,3 @@
+from fxpatch.cli import main
+
+main()

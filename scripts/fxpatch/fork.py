@@ -1,0 +1,141 @@
+"""Patches a git checkout of an upstream with ordinary commits."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fxpatch.catalog import Catalog, all_paths
+from fxpatch.errors import Refusal
+from fxpatch.merge import Conflict, difference, merged, with_endings_of
+from fxpatch.patch import AUTHOR_EMAIL, MARK
+from fxpatch.plan import Plan, State
+from fxpatch.projects import PROJECTS
+from fxpatch.repository import Repository
+from fxpatch.target import Sources, conflict_lines, plan_target
+
+_REVERTS = re.compile(r"^(?:Fxpatch-Reverts: (\S+)|This reverts commit (\w+))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Marked:
+    """A commit whose trailer names a patch."""
+
+    commit: str
+    subject: str
+    patch_id: str
+    mark: str
+    by_project: bool
+
+
+class Fork:
+    def __init__(self, folder: Path) -> None:
+        self.repository = Repository(folder)
+        self.git = self.repository.git
+        markers = {project.marker: project for project in PROJECTS.values()}
+        found = self.git.fields("ls-tree", "-z", "-d", "--name-only", "HEAD", "--", *markers)
+        if len(found) != 1:
+            raise Refusal(
+                f"{self.git.folder} is not a checkout of one of {', '.join(PROJECTS)}.",
+                f"Nothing was changed. Its HEAD must hold exactly one of the folders {', '.join(markers)}.",
+            )
+        self.project = markers[found[0]]
+
+    def status(self, catalog: Catalog) -> list[Plan]:
+        return self._plan(catalog, self.repository.head(), ())[1]
+
+    def apply(self, catalog: Catalog, only: Sequence[str]) -> list[Plan]:
+        with self.repository.writing() as head:
+            sources, plans = self._plan(catalog, head, only)
+            if conflict_lines(plans):
+                raise Refusal(*conflict_lines(plans), "The checkout is as it was.", *self._by_hand(catalog, plans[0]))
+            tip = head
+            for step in plans[0].having(State.NEEDED):
+                changes = with_endings_of(sources.files, step.changes)
+                tip = self.repository.commit(tip, changes, step.patch.marked_message, step.patch.header("Date"))
+            if tip != head:
+                self.repository.move(head, tip, "fxpatch apply")
+        return plans
+
+    def revert(self) -> list[str]:
+        with self.repository.writing() as head:
+            ours = [marked for marked in self._marked() if marked.by_project]
+            if not ours:
+                return []
+            commits = [marked.commit for marked in ours]
+            if self.git("rev-list", f"-{len(commits)}", head).split() == commits and not self._is_shared(commits[-1]):
+                tip = self._parent(ours[-1])
+            else:
+                tip = head
+                for marked in ours:
+                    tip = self._revert(tip, marked)
+            self.repository.move(head, tip, "fxpatch revert")
+        return [marked.patch_id for marked in ours]
+
+    def _plan(self, catalog: Catalog, head: str, only: Sequence[str]) -> tuple[Sources, list[Plan]]:
+        files = self.repository.files(head, all_paths(catalog.patches(self.project)))
+        version = self.repository.files(head, ["version.txt"]).get("version.txt", b"").decode(errors="replace")
+        sources = Sources(self.project, files, version.strip(), (self.git.blobs,))
+        plans = plan_target(catalog, [sources], only)
+        # Searching a long history takes a second or two, and only a conflict needs it.
+        if conflict_lines(plans) and (marks := {marked.mark for marked in self._marked()}):
+            plans = plan_target(catalog, [Sources(self.project, files, sources.version, sources.stores, marks)], only)
+        return sources, plans
+
+    def _marked(self) -> list[_Marked]:
+        """Newest first, without those that were reverted."""
+        options = "-z", "--topo-order", "--no-merges", "--encoding=UTF-8", "--format=%H%n%ae%n%B", "--no-notes"
+        log = self.git.fields("log", *options, "-E", "--grep=^(Fxpatch|This reverts commit)", "HEAD", "--")
+        found, settled = [], set()
+        for commit, author, message in (entry.split("\n", 2) for entry in log):
+            if commit in settled:
+                continue
+            settled |= {name for pair in _REVERTS.findall(message) for name in pair}
+            marks = list(MARK.finditer(message))
+            for mark in marks:
+                if mark[1] not in settled:
+                    settled.add(mark[1])
+                    by_project = author == AUTHOR_EMAIL and len(marks) == 1
+                    found.append(_Marked(commit, message.partition("\n")[0], mark[1], mark[0].strip(), by_project))
+        return found
+
+    def _is_shared(self, commit: str) -> bool:
+        """Whether a ref but the current branch has it, so that dropping it would rewrite known history."""
+        branch = self.git("rev-parse", "--symbolic-full-name", "HEAD")
+        return bool(set(self.git("for-each-ref", "--format=%(refname)", "--contains", commit).split()) - {branch})
+
+    def _parent(self, marked: _Marked) -> str:
+        if not self.git.succeeds("rev-parse", "--verify", f"{marked.commit}^"):
+            raise Refusal(
+                f"This shallow clone ends at {marked.patch_id}, so it lacks what came before.",
+                "The checkout is as it was. Run `git fetch --deepen=100`, then run again.",
+            )
+        return self.git("rev-parse", f"{marked.commit}^")
+
+    def _revert(self, tip: str, marked: _Marked) -> str:
+        parent = self._parent(marked)
+        paths = self.repository.changed_paths(parent, marked.commit)
+        now, patched, original = (self.repository.files(commit, paths) for commit in (tip, marked.commit, parent))
+        try:
+            changes = difference(now, merged(now, patched, original, paths))
+        except Conflict as conflict:
+            raise Refusal(
+                f"A later commit changed the lines of {marked.patch_id} in {', '.join(conflict.paths)}.",
+                "The checkout is as it was. Revert that later commit and run again, or resolve it by hand:",
+                f"  git revert {marked.commit[:12]}",
+            ) from None
+        body = f"This reverts commit {marked.commit}.\n\nFxpatch-Reverts: {marked.patch_id}\n"
+        return self.repository.commit(tip, changes, f'Revert "{marked.subject}"\n\n{body}')
+
+    def _by_hand(self, catalog: Catalog, plan: Plan) -> list[str]:
+        first = plan.having(State.CONFLICTS)[0]
+        earlier = [step.patch.name for step in plan.steps[: plan.steps.index(first)] if step.state is State.NEEDED]
+        return [
+            f"To resolve {first.patch.name} by hand, in {self.git.folder}:",
+            f"  fxpatch apply . --only {' '.join(earlier)}" if earlier else "",
+            f"  git apply --reject {shlex.quote(str(catalog.patch_path(first.patch).absolute()))}",
+            "  # Make the changes that the .rej files show, delete those files, and `git add` the rest.",
+            f"  git commit -m {shlex.quote(first.patch.subject)} -m '{first.patch.mark}'",
+            "Then run `fxpatch apply` again. If this holds an earlier fxpatch's commits, run `fxpatch revert` instead.",
+        ]
