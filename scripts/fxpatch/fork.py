@@ -14,6 +14,7 @@ from fxpatch.plan import Plan, State
 from fxpatch.projects import PROJECTS
 from fxpatch.repository import Repository
 from fxpatch.target import Sources, conflict_lines, plan_target
+from fxpatch.worktree import Worktree
 
 _REVERTS = re.compile(r"^(?:Fxpatch-Reverts: (\S+)|This reverts commit (\w+))", re.MULTILINE)
 
@@ -32,6 +33,7 @@ class _Marked:
 class Fork:
     def __init__(self, folder: Path) -> None:
         self.repository = Repository(folder)
+        self.worktree = Worktree(self.repository)
         self.git = self.repository.git
         markers = {project.marker: project for project in PROJECTS.values()}
         found = self.git.fields("ls-tree", "-z", "-d", "--name-only", "HEAD", "--", *markers)
@@ -46,7 +48,7 @@ class Fork:
         return self._plan(catalog, self.repository.head(), ())[1]
 
     def apply(self, catalog: Catalog, only: Sequence[str]) -> list[Plan]:
-        with self.repository.writing() as head:
+        with self.worktree.writing() as head:
             sources, plans = self._plan(catalog, head, only)
             if conflict_lines(plans):
                 raise Refusal(*conflict_lines(plans), "The checkout is as it was.", *self._by_hand(catalog, plans[0]))
@@ -55,11 +57,11 @@ class Fork:
                 changes = with_endings_of(sources.files, step.changes)
                 tip = self.repository.commit(tip, changes, step.patch.marked_message, step.patch.header("Date"))
             if tip != head:
-                self.repository.move(head, tip, "fxpatch apply")
+                self.worktree.move(head, tip, "fxpatch apply")
         return plans
 
     def revert(self) -> list[str]:
-        with self.repository.writing() as head:
+        with self.worktree.writing() as head:
             ours = [marked for marked in self._marked() if marked.by_project]
             if not ours:
                 return []
@@ -70,7 +72,7 @@ class Fork:
                 tip = head
                 for marked in ours:
                     tip = self._revert(tip, marked)
-            self.repository.move(head, tip, "fxpatch revert")
+            self.worktree.move(head, tip, "fxpatch revert")
         return [marked.patch_id for marked in ours]
 
     def _plan(self, catalog: Catalog, head: str, only: Sequence[str]) -> tuple[Sources, list[Plan]]:

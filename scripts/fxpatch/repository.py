@@ -1,15 +1,13 @@
-"""A user's git repository: reads commits, writes them with plumbing, and moves HEAD in one recoverable step."""
+"""A user's git repository: reads its commits, and writes new ones with plumbing."""
 
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
-from fxpatch.disk import locked, write_synced
 from fxpatch.errors import Refusal
 from fxpatch.git import Git
-from fxpatch.merge import Changes, Files, with_lf
+from fxpatch.merge import Changes, Files
 from fxpatch.patch import AUTHOR_EMAIL, AUTHOR_NAME
 
 _UNFINISHED = {
@@ -29,7 +27,6 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         self.git = Git(Path(Git(folder)("rev-parse", "--show-toplevel")))
         self.git_dir = Path(self.git("rev-parse", "--absolute-git-dir"))
-        self._journal = self.git_dir / "fxpatch-move"
         self._sign = self.git.setting("--type=bool", "commit.gpgSign") == "true"
 
     def head(self) -> str:
@@ -48,14 +45,6 @@ class Repository:
         for name, operation in _UNFINISHED.items():
             if (self.git_dir / name).exists():
                 raise Refusal(f"A git {operation} is in progress. Nothing was changed. Finish or abort it first.")
-
-    @contextmanager
-    def writing(self) -> Iterator[str]:
-        """Gives HEAD, once the repository is ours alone and whole."""
-        with locked(self.git_dir):
-            self.check_idle()
-            self._recover()
-            yield self.head()
 
     def commit(self, parent: str, changes: Changes, message: str, date: str | None = None) -> str:
         """Makes a commit by the project that no ref points at. The index and the work tree stay as they are."""
@@ -81,52 +70,3 @@ class Repository:
             print("git could not sign with your key, so these commits are unsigned.", file=sys.stderr)
             self._sign = False
         return self.git(*command, "--no-gpg-sign", stdin=message.encode(), **identity)
-
-    def move(self, old: str, new: str, reason: str) -> None:
-        """Moves HEAD, the index and the work tree from `old` to `new`, or leaves all three as they were."""
-        paths = self.changed_paths(old, new)
-        if paths and (dirty := self.uncommitted("--ignored", "--", *paths)):
-            raise Refusal(
-                f"There is uncommitted work in {', '.join(dirty)}, which this would change.",
-                "The checkout is as it was. Commit or stash that work, then run again.",
-            )
-        self.git.attempt("update-index", "-q", "--refresh")
-        self.git("read-tree", "--dry-run", "-m", "-u", "--no-recurse-submodules", old, new)
-        try:
-            write_synced(self._journal, f"{old} {new}\n".encode())
-            self.git("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
-            # git only warns when it cannot delete a file.
-            if paths and (stuck := self.git.fields("ls-files", "-z", "--others", "--modified", "--", *paths)):
-                raise Refusal(f"git could not write {', '.join(stuck)}.")
-            self.git("update-ref", "-m", reason, "HEAD", new, old)
-        except Refusal as refusal:
-            raise Refusal(str(refusal), "The checkout is as it was. Mend that, then run again.") from None
-        finally:
-            self._recover()
-
-    def _recover(self) -> None:
-        """Takes back a move that did not reach HEAD."""
-        if not self._journal.exists():
-            return
-        journal = self._journal.read_text()
-        if journal.endswith("\n") and (ends := journal.split())[0] == self.head():
-            self._take_back(ends[0], ends[1])
-        self._journal.unlink()
-
-    def _take_back(self, old: str, new: str) -> None:
-        if not (paths := self.changed_paths(old, new)):
-            return
-        before, after = with_lf(self.files(old, paths)), with_lf(self.files(new, paths))
-        on_disk = {path: file.read_bytes() for path in paths if (file := self.git.folder / path).is_file()}
-        for path, content in with_lf(on_disk).items():
-            # A file that git was cut off in is the start of one of the two.
-            if not any(files.get(path, b"").startswith(content) for files in (before, after)):
-                raise Refusal(
-                    f"An earlier fxpatch was interrupted here, and {path} has been edited since.",
-                    f"Save that edit elsewhere and run `git checkout HEAD -- {path}`, then run again.",
-                )
-        self.git("reset", "-q", old, "--", *paths)
-        for path in on_disk.keys() - before.keys():
-            (self.git.folder / path).unlink()
-        if stale := self.git.fields("ls-files", "-z", "--modified", "--", *paths):
-            self.git("checkout-index", "--force", "--index", "--", *stale)

@@ -71,16 +71,12 @@ def commit(folder: Path, batches: list[Batch]) -> None:
         for batch in batches
     ]
     journal = folder / JOURNAL
-    new_folders = {parent for path in after for parent in path.parents if not parent.exists()}
     try:
         _write({journal: Content(json.dumps({"format": FORMAT, "batches": entries}).encode())})
         _write(after)
     except BaseException:
         # If even this fails the journal stays, and the next run finishes the work.
         _write({path: old for path, old in before.items() if fingerprint(Content.of(path)) != fingerprint(old)})
-        for parent in sorted(new_folders, reverse=True):
-            with suppress(OSError):
-                parent.rmdir()
         journal.unlink(missing_ok=True)
         raise
     journal.unlink()
@@ -123,7 +119,8 @@ def _write(files: Batch) -> None:
     finally:
         for path in files:
             with suppress(OSError):
-                _staged(path).unlink()
+                _staged(path).unlink(missing_ok=True)
+                os.removedirs(path.parent)  # An empty folder would still import, as a namespace package.
 
 
 def _stage(path: Path, content: Content) -> None:

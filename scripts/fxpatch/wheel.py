@@ -84,18 +84,20 @@ def _edit(wheel: Archive, target: Path, version: str, changes: Changes) -> None:
     rows = {renamed(member): content for member, content in changes.items()}
     changes[record] = rewrite_record(wheel.read(record), rows, renamed)
 
-    with zipremove.ZipFile(target, "a") as archive:
+    # Given a path that it fails to open, zipfile would start an empty archive in its place.
+    with target.open("r+b") as file, zipremove.ZipFile(file, "a") as archive:
         outdated = [
             info for info in archive.infolist() if info.filename in changes or info.filename.startswith(versioned)
         ]
         for info in outdated:
             if info.filename not in changes:
                 archive.copy(info, renamed(info.filename))
+        removed = [archive.remove(info) for info in outdated]
         for member, content in changes.items():
             if content is not None:
                 like = wheel.zip.NameToInfo.get(member) or wheel.zip.getinfo(metadata)
                 archive.writestr(_stored(renamed(member), like), content)
-        archive.repack([archive.remove(info) for info in outdated])
+        archive.repack(removed)
 
 
 def _stored(name: str, like: zipfile.ZipInfo) -> zipfile.ZipInfo:

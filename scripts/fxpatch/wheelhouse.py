@@ -57,13 +57,24 @@ def build(catalog: Catalog, wheels: Mapping[Path, str | None], folder: Path, *, 
         (partial / CHECKSUMS).write_bytes(
             "".join(f"{sha}  {name}\n" for name, sha in sorted(checksums.items())).encode()
         )
-        for each in built:
-            # uv unpacks a wheel again whenever its file is new, so an equal one stays.
-            if not ((old := folder / each.path.name).is_file() and sha256_of(old) == checksums[old.name]):
-                each.path.replace(old)
-        for filename in (CHECKSUMS, CONSTRAINTS):
-            (partial / filename).replace(folder / filename)
+        # uv unpacks a wheel again whenever its file is new, so an equal one stays.
+        names = [each.path.name for each in built]
+        changed = [
+            name for name in names if not (folder / name).is_file() or sha256_of(folder / name) != checksums[name]
+        ]
+        _publish(partial, folder, [*changed, CHECKSUMS, CONSTRAINTS])
     return [replace(each, path=folder / each.path.name) for each in built]
+
+
+def _publish(partial: Path, folder: Path, names: list[str]) -> None:
+    new = [name for name in names if not (folder / name).exists()]
+    try:
+        for name in names:
+            (partial / name).replace(folder / name)
+    except BaseException:
+        for name in new:
+            (folder / name).unlink(missing_ok=True)
+        raise
 
 
 def _versions(filenames: Mapping[str, str]) -> dict[str, str]:
