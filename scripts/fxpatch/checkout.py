@@ -100,7 +100,7 @@ def _clone(pin: Pin, work: Path, url: str) -> str:
 def _commit_series(series: Series, repository: Repository, tip: str) -> str:
     states = stages(series, repository.git.blobs)
     for patch, before, after in zip(series.patches, states, states[1:], strict=False):
-        tip = repository.commit(tip, difference(before, after), patch.marked_message, patch.header("Date"))
+        tip = repository.commit_patch(tip, difference(before, after), patch)
     return tip
 
 

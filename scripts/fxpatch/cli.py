@@ -256,5 +256,5 @@ def main() -> None:
         sys.exit(f"fxpatch: {refusal}")
     except OSError as error:
         sys.exit(
-            f"fxpatch: {error}\nNo partial change is left that the next run will not mend. Fix that, then run again."
+            f"fxpatch: {error}\nThe target is whole, or the next run will make it so. Mend the cause and run again."
         )

@@ -7,8 +7,9 @@ from pathlib import Path
 from fxpatch.catalog import Catalog, Pin, code_paths
 from fxpatch.checkout import BASE
 from fxpatch.errors import Refusal
+from fxpatch.mark import MARK
 from fxpatch.merge import blob_id
-from fxpatch.patch import MARK, Patch
+from fxpatch.patch import Patch
 from fxpatch.projects import project_named
 from fxpatch.repository import Repository
 from fxpatch.store import editing, patch_for, save_series
@@ -62,7 +63,7 @@ def _patch_of(catalog: Catalog, pin: Pin, repository: Repository, commit: str) -
 def _name(catalog: Catalog, pin: Pin, marked: str, subject: str) -> str:
     """From the trailer; else that of the patch with this subject, as after a plain `git am`; else from the subject."""
     if mark := MARK.search(marked):
-        return mark[1].partition("/")[2]
+        return mark["id"].partition("/")[2]
     for patch in catalog.patches(pin.project):
         if patch.subject == subject:
             return patch.name

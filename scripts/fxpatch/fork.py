@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fxpatch.catalog import Catalog, all_paths
 from fxpatch.errors import Refusal
-from fxpatch.merge import Conflict, difference, merged, with_endings_of
-from fxpatch.patch import AUTHOR_EMAIL, MARK
+from fxpatch.mark import MARK, lines_hash, mark_of
+from fxpatch.merge import Conflict, Files, difference, merged, with_endings_of
 from fxpatch.plan import Plan, State
 from fxpatch.projects import PROJECTS
 from fxpatch.repository import Repository
@@ -27,7 +27,8 @@ class _Marked:
     subject: str
     patch_id: str
     mark: str
-    by_project: bool
+    lines: str | None
+    """None where the user resolved the patch by hand, and the commit is theirs."""
 
 
 class Fork:
@@ -55,23 +56,24 @@ class Fork:
             tip = head
             for step in plans[0].having(State.NEEDED):
                 changes = with_endings_of(sources.files, step.changes)
-                tip = self.repository.commit(tip, changes, step.patch.marked_message, step.patch.header("Date"))
+                tip = self.repository.commit_patch(tip, changes, step.patch)
             if tip != head:
                 self.worktree.move(head, tip, "fxpatch apply")
         return plans
 
     def revert(self) -> list[str]:
         with self.worktree.writing() as head:
-            ours = [marked for marked in self._marked() if marked.by_project]
+            ours = [marked for marked in self._marked() if marked.lines]
             if not ours:
                 return []
+            changes = [self._change_of(marked) for marked in ours]
             commits = [marked.commit for marked in ours]
             if self.git("rev-list", f"-{len(commits)}", head).split() == commits and not self._is_shared(commits[-1]):
-                tip = self._parent(ours[-1])
+                tip = self.git("rev-parse", f"{commits[-1]}^")
             else:
                 tip = head
-                for marked in ours:
-                    tip = self._revert(tip, marked)
+                for marked, (original, patched) in zip(ours, changes, strict=True):
+                    tip = self._revert(tip, marked, original, patched)
             self.worktree.move(head, tip, "fxpatch revert")
         return [marked.patch_id for marked in ours]
 
@@ -87,19 +89,17 @@ class Fork:
 
     def _marked(self) -> list[_Marked]:
         """Newest first, without those that were reverted."""
-        options = "-z", "--topo-order", "--no-merges", "--encoding=UTF-8", "--format=%H%n%ae%n%B", "--no-notes"
+        options = "-z", "--topo-order", "--no-merges", "--encoding=UTF-8", "--format=%H%n%B", "--no-notes"
         log = self.git.fields("log", *options, "-E", "--grep=^(Fxpatch|This reverts commit)", "HEAD", "--")
         found, settled = [], set()
-        for commit, author, message in (entry.split("\n", 2) for entry in log):
+        for commit, message in (entry.split("\n", 1) for entry in log):
             if commit in settled:
                 continue
             settled |= {name for pair in _REVERTS.findall(message) for name in pair}
-            marks = list(MARK.finditer(message))
-            for mark in marks:
-                if mark[1] not in settled:
-                    settled.add(mark[1])
-                    by_project = author == AUTHOR_EMAIL and len(marks) == 1
-                    found.append(_Marked(commit, message.partition("\n")[0], mark[1], mark[0].strip(), by_project))
+            for mark in MARK.finditer(message):
+                if mark["id"] not in settled:
+                    settled.add(mark["id"])
+                    found.append(_Marked(commit, message.partition("\n")[0], mark["id"], mark["mark"], mark["lines"]))
         return found
 
     def _is_shared(self, commit: str) -> bool:
@@ -107,18 +107,25 @@ class Fork:
         branch = self.git("rev-parse", "--symbolic-full-name", "HEAD")
         return bool(set(self.git("for-each-ref", "--format=%(refname)", "--contains", commit).split()) - {branch})
 
-    def _parent(self, marked: _Marked) -> str:
-        if not self.git.succeeds("rev-parse", "--verify", f"{marked.commit}^"):
+    def _change_of(self, marked: _Marked) -> tuple[Files, Files]:
+        """The files before and after the commit, which must hold nothing but what we put in it."""
+        if not self.git.succeeds("rev-parse", "--verify", parent := f"{marked.commit}^"):
             raise Refusal(
                 f"This shallow clone ends at {marked.patch_id}, so it lacks what came before.",
                 "The checkout is as it was. Run `git fetch --deepen=100`, then run again.",
             )
-        return self.git("rev-parse", f"{marked.commit}^")
-
-    def _revert(self, tip: str, marked: _Marked) -> str:
-        parent = self._parent(marked)
         paths = self.repository.changed_paths(parent, marked.commit)
-        now, patched, original = (self.repository.files(commit, paths) for commit in (tip, marked.commit, parent))
+        original, patched = self.repository.files(parent, paths), self.repository.files(marked.commit, paths)
+        if lines_hash(original, patched) != marked.lines:
+            raise Refusal(
+                f"The commit of {marked.patch_id} was amended or squashed, so it holds work that is not fxpatch's.",
+                f"The checkout is as it was. Take it back with `git revert {marked.commit[:12]}`, then run again.",
+            )
+        return original, patched
+
+    def _revert(self, tip: str, marked: _Marked, original: Files, patched: Files) -> str:
+        paths = list(difference(original, patched))
+        now = self.repository.files(tip, paths)
         try:
             changes = difference(now, merged(now, patched, original, paths))
         except Conflict as conflict:
@@ -138,6 +145,6 @@ class Fork:
             f"  fxpatch apply . --only {' '.join(earlier)}" if earlier else "",
             f"  git apply --reject {shlex.quote(str(catalog.patch_path(first.patch).absolute()))}",
             "  # Make the changes that the .rej files show, delete those files, and `git add` the rest.",
-            f"  git commit -m {shlex.quote(first.patch.subject)} -m '{first.patch.mark}'",
+            f"  git commit -m {shlex.quote(first.patch.subject)} -m 'Fxpatch: {mark_of(first.patch)}'",
             "Then run `fxpatch apply` again. If this holds an earlier fxpatch's commits, run `fxpatch revert` instead.",
         ]

@@ -13,8 +13,6 @@ from fxpatch.projects import Project
 
 AUTHOR_NAME, AUTHOR_EMAIL = "fxpatch", "fxpatch@fxpatch.invalid"
 NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
-# The trailer that ties a commit to its patch. Patch files do not carry it.
-MARK = re.compile(rf"^Fxpatch: ({NAME}/{NAME})(?: (\w+))?[ \t]*$\n?", re.MULTILINE)
 
 
 def leaves_tree(path: str) -> bool:
@@ -65,14 +63,6 @@ class Patch:
     @property
     def diff(self) -> str:
         return self._parts[2]
-
-    @property
-    def mark(self) -> str:
-        return f"Fxpatch: {self.id} {hashlib.sha256(self.diff.encode()).hexdigest()[:12]}"
-
-    @property
-    def marked_message(self) -> str:
-        return self.message + ("\n" if self.trailers("[A-Z][\\w-]*") else "\n\n") + self.mark + "\n"
 
     def trailers(self, key: str) -> list[str]:
         last_paragraph = self._parts[1].strip().rpartition("\n\n")[2]

@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from fxpatch.catalog import Series
 from fxpatch.choose import Choice
+from fxpatch.mark import mark_of
 from fxpatch.merge import Changes, Conflict, Files, applied, difference, merged, unapplied
 from fxpatch.patch import Patch
 from fxpatch.stock import stages
@@ -83,7 +84,7 @@ def make_plan(choice: Choice, files: Files, only: Collection[str] | None = None,
             straight = applied(files, patch)
             after = merge(files, patch) if straight is None else straight
         except Conflict as conflict:
-            if patch.mark in marks:
+            if mark_of(patch) in marks:
                 steps.append(Step(patch, State.APPLIED, "committed, and its lines were edited since"))
             else:
                 steps.append(Step(patch, State.CONFLICTS, ", ".join(conflict.paths)))

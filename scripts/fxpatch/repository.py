@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fxpatch.errors import Refusal
 from fxpatch.git import Git
-from fxpatch.merge import Changes, Files
-from fxpatch.patch import AUTHOR_EMAIL, AUTHOR_NAME
+from fxpatch.mark import marked_message
+from fxpatch.merge import Changes, Files, updated
+from fxpatch.patch import AUTHOR_EMAIL, AUTHOR_NAME, Patch
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -45,6 +46,10 @@ class Repository:
         for name, operation in _UNFINISHED.items():
             if (self.git_dir / name).exists():
                 raise Refusal(f"A git {operation} is in progress. Nothing was changed. Finish or abort it first.")
+
+    def commit_patch(self, parent: str, changes: Changes, patch: Patch) -> str:
+        message = marked_message(patch, self.files(parent, changes), updated({}, changes))
+        return self.commit(parent, changes, message, patch.header("Date"))
 
     def commit(self, parent: str, changes: Changes, message: str, date: str | None = None) -> str:
         """Makes a commit by the project that no ref points at. The index and the work tree stay as they are."""

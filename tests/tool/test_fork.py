@@ -205,6 +205,21 @@ def test_revert_does_not_drop_commits_that_another_ref_has(fork):
     assert git(fork, "diff", "v1.0.0") == ""
 
 
+def test_revert_follows_a_rebase_but_never_drops_an_amendment(fork):
+    commit(fork, {FUSER: module("fuser", v30="mine")})
+    git(fork, "branch", "newer")
+    git(fork, "reset", "-q", "--hard", "v1.0.0")
+    fxpatch("apply", fork)
+    git(fork, "rebase", "-q", "newer")
+    commit(fork, {"README.md": b"mine\n"}, git(fork, "log", "-1", "--format=%B"), "--amend")
+    before = state(fork)
+    assert "pytorch/split was amended" in refused("revert", fork)
+    assert state(fork) == before
+    git(fork, "revert", "--no-edit", "HEAD")
+    fxpatch("revert", fork)
+    assert git(fork, "diff", "newer") == ""
+
+
 def test_revert_conflict_changes_nothing(fork):
     fxpatch("apply", fork)
     commit(fork, {FUSER: module("fuser", v10="mine")})
