@@ -11,19 +11,23 @@ from proof.variants import ROOT
 
 # Classic TensorRT is only on NVIDIA's index. With no GPU, Torch-TensorRT imports with these instead.
 WITHOUT_TENSORRT = ["tensorrt-rtx==1.7.1.116", "dllist", "psutil"]
+REQUIREMENTS = "tests/patches/requirements.txt"
 MODELS = ["transformers==5.27.1"]
 
 
 def install(release: str, real_tensorrt: bool) -> None:
     catalog, folder = Catalog(), ROOT / "wheels" / release
     built = build(catalog, fetch_release(catalog, release, None)[0], folder, extend=False)
-    wheels = {each.plan.nearest.pin.project.name: str(each.path) for each in built}
-    others = ["-r", str(ROOT / "tests/patches/requirements.txt"), *MODELS * (len(wheels) > 1)]
     uv = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", sys.executable]
-    if "torch-tensorrt" in wheels and not real_tensorrt:
-        subprocess.run([*uv, "--no-deps", wheels.pop("torch-tensorrt")], check=True)
-        others += WITHOUT_TENSORRT
-    subprocess.run([*uv, "--constraint", CONSTRAINTS, *wheels.values(), *others], cwd=folder, check=True)
+    # uv's cache would keep another unpacked torch for every build.
+    subprocess.run([*uv, "--no-deps", "--no-cache", *(each.path for each in built)], check=True)
+    names = [each.plan.nearest.pin.project.distributions[0] for each in built]
+    if "torch-tensorrt" in names:
+        names += MODELS
+        if not real_tensorrt:
+            names.remove("torch-tensorrt")
+            names += WITHOUT_TENSORRT
+    subprocess.run([*uv, "-c", f"wheels/{release}/{CONSTRAINTS}", "-r", REQUIREMENTS, *names], cwd=ROOT, check=True)
 
 
 if __name__ == "__main__":
