@@ -43,14 +43,12 @@ def plan_target(catalog: Catalog, target: Sequence[Sources], only: Sequence[str]
 def companion_notes(plans: Sequence[Plan]) -> list[str]:
     """Names the patches that these plans require of projects that they do not cover."""
     covered = {plan.nearest.pin.project.name for plan in plans}
-    return [
-        f"{step.patch.id} needs its companion {required} in any {other} that runs with this build."
-        for plan in plans
-        for step in plan.steps
-        if step.state is not State.NOT_NEEDED
-        for required in step.patch.requires
-        if (other := required.partition("/")[0]) not in covered
-    ]
+    notes = []
+    for step in (step for plan in plans for step in plan.steps if step.state is not State.NOT_NEEDED):
+        for other in sorted({required.partition("/")[0] for required in step.patch.requires} - covered):
+            names = ", ".join(required for required in step.patch.requires if required.startswith(f"{other}/"))
+            notes.append(f"If you use {other}, run fxpatch on it too: {step.patch.id} needs {names}.")
+    return notes
 
 
 def conflict_lines(plans: Sequence[Plan]) -> list[str]:

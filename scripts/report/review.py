@@ -144,7 +144,8 @@ def _pairs(release: str, proof: Any) -> dict[Key, Pair]:
     titles = f"{'Without this patch' if proof['kind'] == 'companion' else 'Stock'}, {release}", f"Patched, {release}"
     pairs: dict[Key, Pair] = {}
     for patched in proof["runs"]["patched"]["named"]:
-        if stock := baseline.get((patched["path"], patched["name"])):
+        stock = baseline.get((patched["path"], patched["name"]))
+        if stock and stock["outcome"] != "passed":
             function = patched["name"].partition("[")[0].rpartition("::")[2]
             for index, after in enumerate(patched["snapshots"]):
                 before = stock["snapshots"][index] if index < len(stock["snapshots"]) else None

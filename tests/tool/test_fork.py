@@ -25,7 +25,7 @@ def state(fork):
 def test_apply_status_and_revert(fork, offline):
     before = state(fork)
     assert set(fxpatch("status", fork, "--json", code=1).states.values()) == {"needed"}
-    assert "companion executorch/operands" in fxpatch("apply", fork).out
+    assert "pytorch/order needs executorch/operands" in fxpatch("apply", fork).out
     assert subjects(fork) == [*ALL, "Release"]
     assert (fork / FUSER).read_bytes() == module("fuser", v10="fast")
     assert (fork / "test/fx/test_order.py").exists()
