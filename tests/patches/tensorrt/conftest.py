@@ -1,0 +1,1 @@
+from tests.patches.tensorrt.plugin import _engines  # noqa: F401
