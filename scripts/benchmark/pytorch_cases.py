@@ -27,11 +27,10 @@ def _propose_chain(nodes: int) -> Callable[[], object]:
     return _propose(chain(nodes, 100))
 
 
-def _fuse_chain(nodes: int) -> Callable[[], object]:
+def _fuse_chain(nodes: int, step: int) -> Callable[[], object]:
     gm = chain(nodes, 10)
     calls: list[Node] = list(gm.graph.nodes)[1:-1]
-    # What propose_partitions gives, in its order, without the minutes that stock takes to find it.
-    partitions = [dict.fromkeys(calls[start : start + 9]) for start in reversed(range(0, nodes, 10))]
+    partitions = [dict.fromkeys(calls[start : start + 9]) for start in range(0, nodes, 10)][::step]
     return lambda: fuse_by_partitions(gm, partitions)
 
 
@@ -52,9 +51,16 @@ CASES: list[Case] = [
     ),
     Case(
         "fuse-chain",
-        "fuse_by_partitions, chain with 10 nodes to a partition",
+        "fuse_by_partitions, chain with 10 nodes to a partition, first to last",
         "nodes",
         (50, 3_000, 5_000, 10_000),
-        _fuse_chain,
+        functools.partial(_fuse_chain, step=1),
+    ),
+    Case(
+        "fuse-chain-backwards",
+        "fuse_by_partitions, the same from last to first, as propose_partitions lists them",
+        "nodes",
+        (50, 3_000, 5_000, 10_000),
+        functools.partial(_fuse_chain, step=-1),
     ),
 ]

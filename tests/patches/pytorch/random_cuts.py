@@ -21,17 +21,17 @@ def lacking(patch, module):
     return SimpleNamespace(**vars(INSTALLED) | {module: older})
 
 
-def propose(gm, random, upstream=INSTALLED):
+def propose(gm, random, upstream=INSTALLED, keep_small=False):
     ops, share = random.choice([CALLS, (*CALLS, "get_attr")]), random.uniform(0.4, 1)
     supported = {node for node in gm.graph.nodes if node.op in ops and random.random() < share}
-    options = {"allows_single_node_partition": random.random() < 0.7}
+    options = {"allows_single_node_partition": random.random() < 0.7 or keep_small}
     if at_least("2.13"):
         options["skip_horizontal_fusion"] = random.random() < 0.4
     return make_partitioner(gm, supported.__contains__, upstream.partitioner, **options).propose_partitions()
 
 
-def by_fuser(gm, random, upstream=INSTALLED):
-    partitions = [partition.nodes for partition in propose(gm, random, upstream)]
+def by_fuser(gm, random, upstream=INSTALLED, keep_small=False):
+    partitions = [partition.nodes for partition in propose(gm, random, upstream, keep_small)]
     return upstream.fuser_utils.fuse_by_partitions(gm, partitions, always_return_tuple=random.random() < 0.3)
 
 

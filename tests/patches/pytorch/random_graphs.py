@@ -41,6 +41,7 @@ class Sample:
     def check(self, gm):
         gm.graph.lint()
         assert inspect.signature(gm.forward) == self.signature
+        assert all(not module._modules for module in gm.modules() if isinstance(module, Scale))
         assert_close(gm(*self.inputs), self.outputs, rtol=0, atol=0)
 
 

@@ -19,7 +19,7 @@ class Proposal:
             self.partitions = self.partitioner.propose_partitions()
 
     def __str__(self):
-        members = (f"partition: {', '.join(names)}" for _, names in listing(self.partitions))
+        members = (f"partition: {sorted(partition.nodes)}" for partition in self.partitions)
         return wiring(self.partitioner.graph_module) + comments(members)
 
     def check_values(self, *inputs):
@@ -40,7 +40,7 @@ def forward(a, i):
     getitem = getitem(a, add)
     mul = mul(getitem, add)
     return mul
-# partition: add, getitem, mul""",
+# partition: [add, getitem, mul]""",
     )
     proposal.check_values(X, INDEX)
 
@@ -92,7 +92,7 @@ def forward(x):
     add = add(tanh, cos)
     truediv = truediv(mul, sub)
     return [add, truediv]
-# partition: exp, sin, cos, tanh, add
-# partition: sub, truediv""",
+# partition: [exp, sin, cos, tanh, add]
+# partition: [sub, truediv]""",
     )
     proposal.check_values(X)
