@@ -10,7 +10,7 @@ from fxpatch.disk import staging
 from fxpatch.download import source_wheel
 from fxpatch.errors import Refusal
 from fxpatch.git import Git, isolated
-from fxpatch.merge import Files, blob_id, difference, with_lf
+from fxpatch.merge import Files, blob_id, difference
 from fxpatch.patch import AUTHOR_EMAIL, AUTHOR_NAME, Patch
 from fxpatch.repository import Repository, project_identity
 from fxpatch.stock import stages
@@ -72,7 +72,7 @@ def import_commit(git: Git, ref: str, files: Files, message: str, date: str = "0
 def _from_wheel(pin: Pin, work: Path) -> str:
     with open_wheel(source_wheel(pin, whole=True)) as wheel:
         sources = [member for member in wheel.zip.namelist() if member.endswith((".py", ".pyi"))]
-        files = with_lf(wheel.files(pin.project, filter(None, map(pin.project.repository_path, sources))))
+        files = wheel.files(pin.project, filter(None, map(pin.project.repository_path, sources)))
     (work / ".git/info").mkdir(exist_ok=True)
     (work / ".git/info/exclude").write_text("__pycache__/\n")
     return import_commit(isolated(work), BASE, files, f"{pin}: the Python sources of its wheel")
