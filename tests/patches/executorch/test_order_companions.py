@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 import torch
+from executorch.backends.samsung.serialization.compile_options import gen_samsung_backend_compile_spec
 from executorch.exir.backend.backend_api import to_backend
-from executorch.exir.backend.compile_spec_schema import CompileSpec
 from executorch.exir.backend.utils import replace_quantized_partition_with_op
 from executorch.exir.dialects._ops import ops
 from expecttest import assert_expected_inline
@@ -15,7 +15,7 @@ from torch import fx
 from torch.fx.passes.utils.source_matcher_utils import SourcePartition
 from torch.testing import assert_close
 
-from tests.patches.executorch.lowering import Model, all_but, delegates, edge_program, seen_by_backend
+from tests.patches.executorch.lowering import Model, all_but, delegates, edge_program, lower_as_method, seen_by_backend
 from tests.patches.wiring import wiring
 
 
@@ -89,9 +89,9 @@ def samsung():
 
 def test_samsung_compiles_for_the_arguments_of_the_call(samsung):
     preprocess, graph = samsung
-    options = [CompileSpec(preprocess.ENN_COMPILE_OPTION_TITLE, b"")]
+    options = [gen_samsung_backend_compile_spec("E9955")]
     program = edge_program(Model(lambda _, x, y: y - x), torch.randn(3), torch.randn(3))
-    program = to_backend(program, all_but(backend=preprocess.EnnBackend, compile_specs=options))
+    program = lower_as_method(program, all_but(backend=preprocess.EnnBackend, compile_specs=options))
     ((compiled_for,),) = (call.args for call in graph.SetGraphInputTensors.call_args_list)
     assert_expected_inline(
         f"{wiring(program.graph_module)}\n# compiled for {compiled_for}",

@@ -1,6 +1,8 @@
 """Weights and state that both sides of a cut use."""
 
+import pytest
 import torch
+from executorch.exir.backend.backend_api import to_backend
 from expecttest import assert_expected_inline
 from torch import nn
 from torch.testing import assert_close
@@ -27,9 +29,12 @@ def state():
 
 
 def test_a_weight_named_like_a_copy():
-    program, expected = lower(
-        lambda self, x: (x * self.w - self.w) / self.w_copy_0, named("sub"), w=weight(), w_copy_0=weight()
-    )
+    try:
+        program, expected = lower(
+            lambda self, x: (x * self.w - self.w) / self.w_copy_0, named("sub"), w=weight(), w_copy_0=weight()
+        )
+    except SyntaxError as error:
+        pytest.fail(f"Lowering generated invalid code: {error}")
     assert_expected_inline(
         wiring(program.graph_module),
         """\
@@ -60,6 +65,22 @@ def forward(p_w, x):
 def test_a_weight_that_is_also_returned():
     program, expected = lower(lambda self, x: (x * self.w, self.w), named("mul"), w=weight())
     assert_close(two_runs(program, X), expected)
+
+
+def test_a_weight_that_the_last_delegate_reads_twice():
+    source = edge_program(Model(lambda self, x: x * self.w - self.w - self.w, w=weight()), X)
+    program = to_backend(source, named("mul", "sub"))
+    assert_expected_inline(
+        wiring(program.graph_module),
+        """\
+def forward(x):
+    executorch_call_delegate = executorch_call_delegate(self.lowered_module_0, x)
+    getitem = getitem(executorch_call_delegate, 0)
+    executorch_call_delegate_1 = executorch_call_delegate(self.lowered_module_1, getitem)
+    getitem_1 = getitem(executorch_call_delegate_1, 0)
+    return [getitem_1]""",
+    )
+    assert_close(two_runs(program, X), two_runs(source, X))
 
 
 def write_after_two_steps(self, x):
