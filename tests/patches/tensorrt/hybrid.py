@@ -103,6 +103,7 @@ class Hybrid:
             self.save(path, route)
             return torch.export.load(path)
 
+    @torch.no_grad()
     def assert_matches_eager(self, module):
         other_batch = [tuple(torch.cat([tensor, tensor[:1]]) for tensor in self.inputs)] if self.shapes else []
         for inputs in [self.inputs, *other_batch]:

@@ -48,6 +48,8 @@ def pretend_gpu():
 
 def _import_on_rtx_bindings():
     """Selects upstream's own fallbacks: no C++ runtime, and TensorRT-RTX, which loads with no GPU."""
+    # 2.11 annotates an argument with this class, which TensorRT-RTX has since dropped.
+    vars(importlib.import_module("tensorrt_rtx")).setdefault("IAlgorithmSelector", object)
     isfile, find_spec = os.path.isfile, importlib.util.find_spec
     with (
         pretend_gpu(),

@@ -7,6 +7,7 @@ import base64
 import pickle
 
 import torch
+from torch_tensorrt import _features
 from torch_tensorrt.dynamo import _compiler
 from torch_tensorrt.dynamo.conversion import _conversion
 from torch_tensorrt.dynamo.runtime import _TorchTensorRTModule
@@ -22,13 +23,19 @@ vars(_TorchTensorRTModule).update({f"{field}_IDX": index for index, field in enu
 _TorchTensorRTModule.SERIALIZATION_LEN = len(_FIELDS.split())
 
 
-@torch.library.custom_op("tensorrt::execute_engine", mutates_args=())
-def execute_engine(tensors: list[torch.Tensor], engine: str) -> list[torch.Tensor]:
+_OP = "tensorrt::execute_engine"
+torch.library.define(_OP, "(Tensor[] tensors, str engine) -> Tensor[]")
+# An engine's outputs never require a gradient, which those of a custom_op would.
+torch.library.impl(_OP, "Autograd", torch.library.fallthrough_kernel)
+
+
+@torch.library.impl(_OP, "cpu")
+def _(tensors, engine):
     plan, _ = pickle.loads(base64.b64decode(engine))
     return stand_in.execute(plan, tensors)
 
 
-@execute_engine.register_fake
+@torch.library.register_fake(_OP)
 def _(tensors, engine):
     _, expressions = pickle.loads(base64.b64decode(engine))
     shapes = stand_in.output_shapes(expressions, [tensor.shape for tensor in tensors])
@@ -42,11 +49,14 @@ class EngineModule(torch.nn.Module):
         self.engine = base64.b64encode(pickle.dumps(parts)).decode()
 
     def forward(self, *inputs):
-        outputs = execute_engine([torch.as_tensor(value) for value in inputs], self.engine)
+        outputs = torch.ops.tensorrt.execute_engine.default([torch.as_tensor(value) for value in inputs], self.engine)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def set_output_tensors_as_unowned(self, enabled):
         """A stand-in never reuses its outputs, so it has nothing to switch."""
 
 
-REPLACEMENTS = [(_compiler, "convert_module", EngineModule)]
+REPLACEMENTS = [
+    (_compiler, "convert_module", EngineModule),
+    (_features, "ENABLED_FEATURES", _features.ENABLED_FEATURES._replace(torch_tensorrt_runtime=True)),
+]

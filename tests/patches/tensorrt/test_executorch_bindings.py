@@ -19,7 +19,9 @@ def reversed_engine_call():
     """A model that is one engine, whose bindings take y and then x."""
     placeholder_op = torch.ops.tensorrt.no_op_placeholder_for_execute_engine.default
     shape = {"shape_exprs": [3], "dtype": torch.float32}
-    metadata = pickle.dumps({"inout_symexprs": {"inputs": [shape, shape], "outputs": [shape]}})
+    metadata = pickle.dumps(
+        {"inout_symexprs": {"inputs": [shape, shape], "outputs": [shape]}, "pytorch_plugin_ops": []}
+    )
     known = {
         "serialized_engine": torch.zeros(4, dtype=torch.uint8) if at_least("2.13") else "AAAA",
         "serialized_in_binding_names": "binding_y%binding_x",

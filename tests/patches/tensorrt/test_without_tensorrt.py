@@ -6,8 +6,8 @@ from pathlib import Path
 
 HIDE_AND_TEST = """
 import sys, pytest
-sys.modules.update(dict.fromkeys(["tensorrt", "tensorrt_rtx", "dllist", "psutil", "hypothesis", "transformers"]))
-sys.exit(pytest.main(["-q", "-p", "no:hypothesispytest", "-p", "no:cacheprovider", sys.argv[1]]))
+sys.modules.update(dict.fromkeys(["tensorrt", "tensorrt_rtx", "dllist", "psutil"]))
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[1]]))
 """
 
 
