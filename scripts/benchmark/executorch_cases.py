@@ -12,6 +12,7 @@ from executorch.exir.backend.backend_details import BackendDetails, PreprocessRe
 from benchmark.case import Case
 from tests.patches.executorch.large_programs import chain, runs_between_cumsums
 from tests.patches.executorch.lowering import Cut, lower_as_method
+from tests.patches.releases import at_least
 
 
 class IdleBackend(BackendDetails):
@@ -39,12 +40,15 @@ def _lower_to_xnnpack(blocks: int) -> Callable[[], object]:
     return partial(to_edge_transform_and_lower, program, partitioner=[XnnpackPartitioner()])
 
 
+# Before 1.6, stock takes minutes for 10,000 nodes.
+_CHAIN_SIZES = (50, 500, 1_000, 10_000 if at_least("2.15") else 2_000)
+
 CASES = [
     Case(
         "to_backend",
         "to_backend as EdgeProgramManager calls it, ten nodes and a weight per partition",
         "nodes",
-        (50, 500, 1_000, 10_000),
+        _CHAIN_SIZES,
         partial(_lower_chain, lower_as_method),
     ),
     Case(
