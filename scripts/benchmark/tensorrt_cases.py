@@ -5,23 +5,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from torch_tensorrt.dynamo import _exporter
-
 from benchmark.case import Case
 from tests.patches.tensorrt import architectures, workloads
 from tests.patches.tensorrt.hybrid import Hybrid
+from tests.patches.tensorrt.machine import exporter
 from tests.patches.tensorrt.plugin import engines
 
 _IN_TORCH = ["rsqrt.default", "embedding.default"]
 
 
 def _inline(weights: int) -> Callable[[], object]:
-    return partial(_exporter.inline_torch_modules, workloads.chain_of_partitions(weights // 2))
+    return partial(exporter.inline_torch_modules, workloads.chain_of_partitions(weights // 2))
 
 
 def _lift(weights: int) -> Callable[[], object]:
     module = workloads.chain_of_layers(weights // 2)
-    return partial(_exporter.lift, module, workloads.unlifted_signature(module))
+    return partial(exporter.lift, module, workloads.unlifted_signature(module))
 
 
 def _decoder(layers: int, partitioner: str) -> Hybrid:
