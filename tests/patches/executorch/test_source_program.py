@@ -12,6 +12,10 @@ from tests.patches.executorch.lowering import ROUTES, Model, all_but, edge_progr
 from tests.patches.wiring import wiring
 
 
+def with_constants(program):
+    return f"{wiring(program.graph_module)}\n# constants: {sorted(program.constants)}"
+
+
 def projection():
     return Model(
         lambda self, x: nn.functional.linear(x, self.weight, self.bias),
@@ -20,12 +24,13 @@ def projection():
     )
 
 
+@pytest.mark.fixed_upstream("2.14")
 def test_xnnpack_leaves_the_exported_program_whole():
     model, x = projection(), torch.randn(2, 3)
     program = torch.export.export(model, (x,))
     to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()])
     assert_expected_inline(
-        f"{wiring(program.graph_module)}\n# constants: {sorted(program.constants)}",
+        with_constants(program),
         """\
 def forward(b_bias, c_weight, x):
     linear = linear(x, c_weight, b_bias)
@@ -41,11 +46,20 @@ def test_an_edge_program_can_be_lowered_twice(route):
     program = edge_program(model, x)
     for _ in range(2):
         lowered = route(program, all_but())
-        assert sorted(program.constants) == ["bias", "weight"]
+        assert_expected_inline(
+            with_constants(program),
+            """\
+def forward(b_bias, c_weight, x):
+    permute_copy = permute_copy(c_weight, [1, 0])
+    addmm = addmm(b_bias, x, permute_copy)
+    return [addmm]
+# constants: ['bias', 'weight']""",
+        )
         assert not lowered.constants
         assert_close(lowered.module()(x), model(x))
 
 
+@pytest.mark.fixed_upstream("2.14")
 def test_one_program_serves_a_lowered_method_and_a_portable_one():
     model, x = projection(), torch.randn(2, 3)
     programs = dict.fromkeys(("lowered", "portable"), torch.export.export(model, (x,)))
