@@ -13,3 +13,5 @@ class Case:
     sizes: tuple[int, ...]
     prepare: Callable[[int], Callable[[], object]]
     """Builds a fresh input of one size, untimed, and returns the step to time once."""
+    proof_size: int = 0
+    """The size at which a proof times one patch, if the second of `sizes` is too small to show it."""

@@ -50,6 +50,7 @@ CASES = [
         "nodes",
         _CHAIN_SIZES,
         partial(_lower_chain, lower_as_method),
+        proof_size=4_000 if at_least("2.15") else 1_000,
     ),
     Case(
         "to_backend_program",

@@ -52,7 +52,7 @@ def main(suite: str, name: str = "", sizes: str = "all") -> object:
     case.prepare(case.sizes[0])()  # Lazy imports and caches are no part of the step.
     gc.freeze()
     rows = []
-    for size in case.sizes if sizes == "all" else case.sizes[:2][-1:]:
+    for size in case.sizes if sizes == "all" else [case.proof_size or case.sizes[1]]:
         # A process for each size, since peak memory never goes down.
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             rows.append(pool.submit(_measure, suite, name, size).result())
