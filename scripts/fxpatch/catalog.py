@@ -168,7 +168,7 @@ class Catalog:
     def _read_pin(self, project: Project, path: Path) -> Pin:
         values = _read_toml(path)
         if (found := values.pop("format", None)) != PIN_FORMAT:
-            raise Refusal(f"{path} has format {found}, and this fxpatch reads format {PIN_FORMAT}.")
+            raise Refusal(f"{path} has format {found!r}, and this fxpatch reads `format = {PIN_FORMAT}`.")
         kinds = {"wheels": dict, "files": dict, "commit": str, "revision": int, "digest": str}
         for key, value in values.items():
             if type(value) is not kinds.get(key):

@@ -33,6 +33,7 @@ def test_clean_folder_has_no_findings(world):
         ("pytorch/order-fast.patch", "Requires: pytorch/order\n", "", "Is a `Requires:` missing?"),
         ("pytorch/1.0.0.toml", '"torch-1.0.0', '"torch-1.0.1', "another package or version"),
         ("pytorch/1.0.0.toml", "format = 1", "format = 2", "has format 2"),
+        ("pytorch/1.0.0.toml", "format = 1", 'format = "1"', "has format '1'"),
         ("pytorch/1.0.0.toml", "revision = 1", 'revision = "1"', "wrong type"),
         ("pytorch/1.0.0.toml", "[files]", "[files", "not valid TOML"),
         ("releases.toml", '"0.5.0"', '"0.6.0"', "executorch 0.6.0 has no series"),

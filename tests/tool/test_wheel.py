@@ -87,7 +87,8 @@ def test_sbom_is_valid_and_names_each_hash(world):
     stock = world / "cache/wheels/torch-1.0.0-py3-none-any.whl"
     patch = world / "patches/pytorch/split.patch"
     patch.write_text(patch.read_text().replace("Pending\n", "Pending\nBug: https://bugs.invalid/1\n"))
-    text = unpacked(patched(world, stock))["torch-1.0.0+fxpatch.1.dist-info/sboms/fxpatch.cdx.json"].decode()
+    fxpatch("lint", "--fix")
+    text = unpacked(patched(world, stock))["torch-1.0.0+fxpatch.2.dist-info/sboms/fxpatch.cdx.json"].decode()
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
     document = json.loads(text)
     assert document["metadata"]["component"]["pedigree"]["ancestors"][0]["hashes"][0]["content"] == sha256(stock)
@@ -171,6 +172,12 @@ def test_patch_that_does_not_apply(world):
     patch = world / "patches/pytorch/split.patch"
     patch.write_text(patch.read_text().replace(" split_19 = 19", " split_19 = 0"))
     assert "split.patch does not apply to pytorch 1.0.0" in refused("wheel", "-o", world / "out")
+    assert not (world / "out").exists()
+
+
+def test_emptied_series_never_gives_a_stock_wheel_our_version(world):
+    (world / "patches/pytorch/1.0.0.series").write_text("")
+    assert "the revision did not" in refused("wheel", "-o", world / "out")
     assert not (world / "out").exists()
 
 
