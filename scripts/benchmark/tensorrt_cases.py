@@ -11,7 +11,8 @@ from tests.patches.tensorrt.hybrid import Hybrid
 from tests.patches.tensorrt.machine import exporter
 from tests.patches.tensorrt.plugin import engines
 
-_IN_TORCH = ["rsqrt.default", "embedding.default"]
+# Every norm takes a mean, so each layer is cut twice.
+_IN_TORCH = ["mean.dim", "embedding.default"]
 
 
 def _inline(weights: int) -> Callable[[], object]:
