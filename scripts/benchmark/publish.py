@@ -3,6 +3,7 @@
 from itertools import groupby
 from math import ceil
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 Rows = list[dict[str, Any]]
@@ -22,7 +23,8 @@ def steps_table(rows: Rows) -> str:
         for index, row in enumerate(group):
             memory = " → ".join(f"{each:,.0f}" for each in row["megabytes"])
             figures = [*map(_number, row["seconds"]), f"{_number(row['ratio'])}x", memory]
-            lines.append(["" if index else title, f"{row['size']:,} {row['unit']}", *figures])
+            unit = row["unit"].removesuffix("s") if row["size"] == 1 else row["unit"]
+            lines.append(["" if index else title, f"{row['size']:,} {unit}", *figures])
     return _table(*lines)
 
 
@@ -44,7 +46,7 @@ def plot(rows: Rows, path: Path) -> None:
         axes, sizes = figure.add_subplot(height, 3, position), [row["size"] for row in case]
         for side, style in enumerate([("o--", "stock", "#cf222e"), ("s-", "patched", "#1a7f37")]):
             axes.loglog(sizes, [row["seconds"][side] for row in case], style[0], label=style[1], color=style[2])
-        axes.set_title(case[0]["title"].replace("`", ""), fontsize=9, wrap=True)
+        axes.set_title(fill(case[0]["title"], 48), fontsize=9)
         axes.set(xlabel=case[0]["unit"], ylabel="CPU seconds")
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.set_xticks([], minor=True)

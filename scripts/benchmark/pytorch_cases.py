@@ -53,14 +53,15 @@ CASES: list[Case] = [
         "fuse-chain",
         "fuse_by_partitions, chain with 10 nodes to a partition, first to last",
         "nodes",
-        (50, 3_000, 5_000, 10_000),
+        (50, 1_000, 3_000, 10_000),
         functools.partial(_fuse_chain, step=1),
+        proof_size=3_000,
     ),
     Case(
         "fuse-chain-backwards",
         "fuse_by_partitions, the same from last to first, as propose_partitions lists them",
         "nodes",
-        (50, 3_000, 5_000, 10_000),
+        (50, 1_000, 3_000, 10_000),
         functools.partial(_fuse_chain, step=-1),
     ),
 ]
