@@ -17,7 +17,8 @@ from tests.patches.executorch.lowering import (
 
 
 def branching():
-    return Model(lambda _, x: torch.cond(x.sum() > 0, lambda x: x.sin().exp(), lambda x: x.neg(), (x,)))
+    """Before 1.5, only the results of a delegate with several outputs inherit its tag: here, sin and sinh."""
+    return Model(lambda _, x: torch.cond(x.sum() > 0, lambda x: x.sin().exp() + x.sinh(), lambda x: x.neg(), (x,)))
 
 
 def test_a_second_partitioner_takes_only_its_own_nodes():
@@ -28,12 +29,13 @@ def test_a_second_partitioner_takes_only_its_own_nodes():
         """\
 def forward(x):
     sin = sin(x)
-    return [sin]
+    sinh = sinh(x)
+    return [sin, sinh]
 def forward(getitem):
     exp = exp(getitem)
     return [exp]""",
     )
-    assert_close([program.module()(x), program.module()(-x)], [x.sin().exp(), x])
+    assert_close([program.module()(x), program.module()(-x)], [x.sin().exp() + x.sinh(), x])
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -83,7 +83,8 @@ def samsung():
     sys.modules.update(modules)
     with mock.patch.object(importlib.import_module(package), "python", sdk, create=True):
         yield importlib.import_module(f"{package}.enn_preprocess"), graph
-    for name in modules:
+    # The backend's modules hold on to this stand-in, so they go with it.
+    for name in [name for name in sys.modules if name.startswith(package)]:
         del sys.modules[name]
 
 

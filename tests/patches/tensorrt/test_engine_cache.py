@@ -11,6 +11,7 @@ from tests.patches.wiring import wiring
 # isort: split
 from torch_tensorrt.dynamo import CompilationSettings, partitioning
 from torch_tensorrt.dynamo._engine_cache import BaseEngineCache
+from torch_tensorrt.dynamo.conversion._ConverterRegistry import DYNAMO_CONVERTERS
 
 
 def partition_and_key(function):
@@ -21,7 +22,9 @@ def partition_and_key(function):
 
 
 @pytest.mark.fixed_upstream("2.15")
-def test_cache_does_not_serve_the_mirror_image():
+def test_cache_does_not_serve_the_mirror_image(monkeypatch):
+    # The registry keeps the operators that the last compile left to PyTorch.
+    monkeypatch.setattr(DYNAMO_CONVERTERS, "disallowed_targets", set())
     cached, cached_key = partition_and_key(lambda m, x, y: x - y)
     parent, key = partition_and_key(lambda m, x, y: y - x)
     if key == cached_key:
