@@ -16,6 +16,12 @@ def engines():
     return stand_in_engines()
 
 
+def pytest_collection():
+    """Sets the stand-ins' lasting constants before the import of a patch's own test can copy them."""
+    with engines():
+        pass
+
+
 @pytest.fixture(autouse=True, scope="module")
 def _engines():
     with engines():
