@@ -73,7 +73,8 @@ def main() -> int:
     names = {patch: {patch.id, patch.name, patch.project.name} for patch in patches}
     if unknown := set(options.only).difference(*names.values()):
         parser.error(f"release {installed_release()} has no {', '.join(sorted(unknown))}")
-    claims = [claim_of(patch) for patch in patches if not options.only or names[patch] & set(options.only)]
+    projects = {patch.project.name for patch in patches}
+    claims = [claim_of(patch, projects) for patch in patches if not options.only or names[patch] & set(options.only)]
 
     runs, timings = _collect(claims, options.workers)
     evidence = [_evidence(claim, runs[claim.patch.id], timings[claim.patch.id]) for claim in claims]

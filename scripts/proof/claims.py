@@ -1,6 +1,7 @@
 """What each patch claims: the tests that it names in its suite's proofs.toml."""
 
 import tomllib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +24,12 @@ def manifest(project: str) -> Path:
     return ROOT / "tests/patches" / SUITES[project] / "proofs.toml"
 
 
-def claim_of(patch: Patch) -> Claim:
+def claim_of(patch: Patch, projects: Collection[str]) -> Claim:
+    """A test in another project's suite counts only where the release has that project."""
+    absent = {manifest(project).parent.resolve() for project in SUITES if project not in projects}
     path = manifest(patch.project.name)
     entry = tomllib.loads(path.read_text(encoding="utf-8")).get(patch.name, {})
     split = [test.partition("::") for test in entry.get("tests", [])]
-    tests = tuple(f"{(path.parent / file).resolve()}{separator}{name}" for file, separator, name in split)
+    located = [((path.parent / file).resolve(), separator + name) for file, separator, name in split]
+    tests = tuple(f"{file}{name}" for file, name in located if file.parent not in absent)
     return Claim(patch, tests, entry.get("companion", False), tuple(entry.get("benchmarks", [])))

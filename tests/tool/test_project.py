@@ -10,7 +10,7 @@ from uv import find_uv_bin
 
 from fxpatch.catalog import Catalog
 from fxpatch.projects import PROJECTS
-from proof.claims import manifest
+from proof.claims import claim_of, manifest
 from proof.variants import ROOT
 from tests.tool.upstream import git
 
@@ -28,6 +28,12 @@ def test_each_patch_names_its_tests(project):
     entries = tomllib.loads(manifest(project.name).read_text())
     assert set(entries) == {patch.name for patch in Catalog().patches(project)}
     assert all(entry["tests"] and set(entry) <= {"tests", "companion", "benchmarks"} for entry in entries.values())
+
+
+def test_release_with_torch_alone_claims_no_executorch_test():
+    (patch,) = (each for each in Catalog().release("2.16")[0].patches if each.name == "fuser-input-order")
+    everywhere, alone = set(claim_of(patch, PROJECTS).tests), set(claim_of(patch, ["pytorch"]).tests)
+    assert alone == {test for test in everywhere if "/patches/executorch/" not in test} < everywhere
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -61,7 +61,7 @@ IN_TORCH = {
         ["embedding.default", "add.Tensor", "gelu.default"],
         ["native_layer_norm.default", "expand.default"],
         ["linear.default", "permute.default"],
-        ["mul.Tensor", "where.self"],
+        ["gelu.default", "reshape.default"],
     ],
     decoder: [
         ["mul.Tensor", "rsqrt.default", "cat.default"],
