@@ -57,6 +57,10 @@ class Series:
     def digest(self) -> str:
         return hashlib.sha256("".join(patch.sha256 for patch in self.patches).encode()).hexdigest()
 
+    @property
+    def needs_new_revision(self) -> bool:
+        return self.digest != self.pin.digest
+
     def dump(self) -> bytes:
         return "".join(f"{patch.filename}\n" for patch in self.patches).encode()
 

@@ -44,7 +44,7 @@ def refresh_pins(catalog: Catalog, projects: list[Project]) -> list[str]:
             paths = code_paths(catalog.patches(project))
             for series in catalog.series(project):
                 stock = stock_files(series.pin, paths)
-                revision = series.pin.revision + (series.digest != series.pin.digest)
+                revision = series.pin.revision + series.needs_new_revision
                 files = {path: blob_id(stock.get(path)) for path in paths}
                 if (pin := replace(series.pin, files=files, revision=revision, digest=series.digest)) != series.pin:
                     save_pin(catalog, pin)
@@ -96,7 +96,7 @@ def _check_series(catalog: Catalog, series: Series) -> Iterator[str]:
             return
         if (name, str(version)) != (pin.project.distributions[0], pin.version):
             yield f"its pin lists {filename}, which is another package or version."
-    if series.digest != pin.digest:
+    if series.needs_new_revision:
         yield f"the patches changed while the revision stayed at {pin.revision}. Run `fxpatch lint --fix`."
     if set(paths) != pin.files.keys():
         yield "its pin does not list the files that are patched. Run `fxpatch lint --fix`."

@@ -52,7 +52,7 @@ def patch_wheel(catalog: Catalog, source: Path, folder: Path, sha256: str | None
             return Built(shutil.copyfile(source, folder / source.name), plan, already_patched=True)
         if conflicts := conflict_lines([plan]):
             raise Refusal(f"{source.name} is not supported. It is nearest to {plan.nearest}, but:", *conflicts)
-        if plan.nearest.digest != plan.nearest.pin.digest:
+        if plan.nearest.needs_new_revision:
             raise Refusal(
                 f"{catalog.series_path(plan.nearest.pin)} or one of its patches changed, and the revision did not.",
                 "Undo that, or run `fxpatch lint --fix`: two different wheels must not share a version.",
